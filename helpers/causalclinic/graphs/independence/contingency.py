@@ -26,10 +26,10 @@ def cross_tabulated(judge: Callable[[Floats], Answers], table: Table) -> Tester:
     """Set up a test on categories. `judge` gets counts with axes x, y, question and stratum."""
     codes = np.array([column.values for column in table.columns], dtype=np.int32)
     levels, rows = table.widths + 1, len(table.rows)
-    # For each variable and level, the rows that have it, as the bits of 64-bit words.
+    # For each level and variable, the rows that have it, as the bits of 64-bit words.
     padded = np.pad(codes, [(0, 0), (0, -rows % 64)], constant_values=-1)
     packed = [np.packbits(padded == level, axis=1) for level in range(levels.max())]
-    bits = np.stack(packed, axis=1).view(np.uint64)
+    bits = np.stack(packed).view(np.uint64)
 
     def tester(x: Ints, y: Ints, given: Ints) -> Answers:
         variables = np.column_stack([given, x, y])
@@ -53,11 +53,17 @@ def cross_tabulated(judge: Callable[[Floats], Answers], table: Table) -> Tester:
 
 def _count_bits(bits: NDArray[np.uint64], variables: Ints, shape: list[int]) -> Ints:
     """Cross-tabulate 64 rows at a stroke. The work grows with the cells, so they must be few."""
-    members = bits[variables[:, 0], : shape[0]]
-    for variable, count in zip(variables.T[1:], shape[1:], strict=True):
-        members = members[:, :, None] & bits[variable, None, :count]
-        members = members.reshape(len(variables), -1, bits.shape[2])
-    return np.einsum("qcw->qc", np.bitwise_count(members), dtype=np.uint32)
+    members = _members(bits, variables, shape)
+    return np.einsum("cqw->qc", np.bitwise_count(members), dtype=np.uint32)
+
+
+def _members(bits: NDArray[np.uint64], variables: Ints, shape: list[int]) -> NDArray[np.uint64]:
+    """The rows in each cell of each table: those in one cell of each half of its variables."""
+    if not (half := len(shape) // 2):
+        return bits[: shape[0]].take(variables[:, 0], axis=1)
+    first = _members(bits, variables[:, :half], shape[:half])
+    second = _members(bits, variables[:, half:], shape[half:])
+    return (first[:, None] & second).reshape(-1, *second.shape[1:])
 
 
 def _count(codes: NDArray[np.int32], shape: list[int], cells: int) -> Ints:
