@@ -16,6 +16,8 @@ from .storage import as_text
 
 Covariates = Sequence[Hashable] | str
 """A list of column names, which are never parsed, or one formula string."""
+_Term = tuple[str, Floats, bool]
+"""Name, values, and whether the term is a category's last level, which the others imply."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,24 @@ def covariates_without(data: pd.DataFrame, covariates: Covariates, name: Hashabl
 
 def read_design(data: pd.DataFrame, covariates: Covariates, max_levels: int = MAX_LEVELS) -> Design:
     """Read covariates whose names `check_names` has passed."""
+    terms = _varying_terms(data, covariates, max_levels)
+    x, kept, matrix = _whiten(terms, len(data))
+    # The implied level of a category stays as long as the category's other levels do.
+    shown = [j for j, term in enumerate(terms) if j in kept or (term[2] and j - 1 in kept)]
+    return Design([terms[j][0] for j in shown], _take(x, shown), matrix)
+
+
+def read_in_turn(
+    data: pd.DataFrame, groups: Sequence[Covariates], max_levels: int
+) -> tuple[Floats, list[int]]:
+    """Whitened columns for what is new in each group of covariates, and how many each has."""
+    terms = [_varying_terms(data, group, max_levels) for group in groups]
+    _, kept, matrix = _whiten([term for group in terms for term in group], len(data))
+    ends = np.searchsorted(kept, np.cumsum([0, *map(len, terms)]))
+    return matrix[:, 1:], np.diff(ends).tolist()
+
+
+def _varying_terms(data: pd.DataFrame, covariates: Covariates, max_levels: int) -> list[_Term]:
     columns = [
         read_column(data, name, max_levels=max_levels, copy=False)
         for name in covariate_names(data, covariates)
@@ -78,14 +98,17 @@ def read_design(data: pd.DataFrame, covariates: Covariates, max_levels: int = MA
         terms = [(name, values, False) for name, values in zip(names, matrix.T, strict=True)]
     else:
         terms = [term for column in columns for term in _terms(column)]
-    terms = [term for term in terms if _varies(term[1])]
+    return [term for term in terms if _varies(term[1])]
 
+
+def _whiten(terms: list[_Term], rows: int) -> tuple[Floats, list[int], Floats]:
+    """The terms standardised, which of them add anything, and the matrix of a regression."""
     # Each column is contiguous. Fresh memory is slow, and one block costs less than two.
-    block = np.empty((len(data), 2 * len(terms) + 1), order="F")
+    block = np.empty((rows, 2 * len(terms) + 1), order="F")
     x = block[:, : len(terms)]
     for column, (_, values, _) in zip(x.T, terms, strict=True):
-        np.subtract(values, values.sum() / len(x), out=column)
-        column *= (column @ column / len(x)) ** -0.5
+        np.subtract(values, values.sum() / rows, out=column)
+        column *= (column @ column / rows) ** -0.5
 
     candidates = [j for j, (_, _, implied) in enumerate(terms) if not implied]
     basis = _take(x, candidates)
@@ -93,10 +116,8 @@ def read_design(data: pd.DataFrame, covariates: Covariates, max_levels: int = MA
     kept = [j for j, row in zip(candidates, rotation, strict=True) if row.any()]
     matrix = block[:, len(terms) : len(terms) + 1 + len(kept)]
     matrix[:, 0] = 1
-    np.dot(rotation.T, basis.T, out=matrix.T[1:])
-    # The implied level of a category stays as long as the category's other levels do.
-    shown = [j for j, term in enumerate(terms) if j in kept or (term[2] and j - 1 in kept)]
-    return Design([terms[j][0] for j in shown], _take(x, shown), matrix)
+    np.matmul(rotation.T, basis.T, out=matrix.T[1:])
+    return x, kept, matrix
 
 
 def read_terms(data: pd.DataFrame, covariates: Covariates, max_levels: int) -> dict[str, Floats]:
@@ -146,8 +167,7 @@ def _take(x: Floats, columns: list[int]) -> Floats:
     return x if len(columns) == x.shape[1] else x.T[columns].T
 
 
-def _terms(column: Column) -> list[tuple[str, Floats, bool]]:
-    """Name, values, and whether the term is the last level, which the others imply."""
+def _terms(column: Column) -> list[_Term]:
     if column.levels is None:
         return [(str(column.name), column.values, False)]
     count = len(column.levels)

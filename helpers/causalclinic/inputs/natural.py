@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from numbers import Real
 
 import numpy as np
@@ -10,11 +11,11 @@ import pandas as pd
 import patsy
 
 from ..arrays import Bools, Floats, Ints
-from ..collinearity import TOLERANCE, whitener
+from ..collinearity import TOLERANCE
 from ..errors import DataError
 from ..regression import totals
 from .columns import read_column, read_indicator, read_numbers
-from .design import Covariates, covariate_names, is_formula, read_design
+from .design import Covariates, covariate_names, is_formula, read_design, read_in_turn
 from .formulas import formula_names
 from .names import check_count, check_names, preview
 from .panel import Panel, read_panel, time_readings
@@ -235,42 +236,40 @@ def read_instruments(
     if not names:
         raise DataError("No instrument was given. Name one with instruments=[...].")
     y, t = read_outcome(data, outcome, event), _read_dose(data, treatment, treated)
-    x, z = (read_design(data, terms, max_levels).whitened for terms in (covariates, instruments))
-    notes = []
-    for term in modifiers:
-        more = np.hstack([x, read_design(data, term, max_levels).whitened])
-        if (wider := more @ whitener(more)).shape[1] > x.shape[1]:
-            x = wider
-            notes.append(f"Also adjusted for {term}, which is part of an instrument.")
-    new = _regress_out(x, z)
-    varies = np.vecdot(new.T, new.T) > TOLERANCE**2 * len(z)
-    if not varies.any():
-        where = "once the covariates are held fixed" if z.size else f"over the {len(y)} rows"
+    columns, added = read_in_turn(data, [covariates, *modifiers, instruments], max_levels)
+    x, z = np.hsplit(columns, [sum(added[:-1])])
+    notes = [
+        f"Also adjusted for {term}, which is part of an instrument."
+        for term in compress(modifiers, added[1:])
+    ]
+    if not z.size:
+        varies = read_design(data, instruments, max_levels).names
+        where = "once the covariates are held fixed" if varies else f"over the {len(y)} rows"
         raise DataError(
             f"The instrument {preview(names)} does not vary {where}, so it cannot move the "
             "treatment. Check any filter on the table, and any covariate that restates it."
         )
-    new[:, ~varies] = 0
-    new = np.dot(whitener(new).T, new.T).T
-    if len(y) <= x.shape[1] + new.shape[1] + 2:
+    if len(y) <= x.shape[1] + z.shape[1] + 2:
         raise DataError(
-            f"{len(y)} rows are too few for {new.shape[1]} instruments and {x.shape[1]} covariates."
+            f"{len(y)} rows are too few for {z.shape[1]} instruments and {x.shape[1]} covariates."
         )
     if np.linalg.norm(t_left := _regress_out(x, t)) <= TOLERANCE * np.linalg.norm(t - t.mean()):
         raise DataError(
             f"The covariates determine {treatment!r} exactly, so no instrument can move it. "
             "Leave out any covariate that restates the treatment."
         )
-    # With one yes/no instrument, each of its arms needs two clusters.
-    two_arms = cluster is not None and z.shape[1] == 1 and len(np.unique(z)) == 2
-    clusters = read_clusters(data, cluster, z[:, 0] > 0 if two_arms else None)
-    if clusters is not None and clusters.max() <= new.shape[1]:
+    arms = None
+    if cluster is not None:  # With one yes/no instrument, each of its arms needs two clusters.
+        alone = read_design(data, instruments, max_levels).whitened
+        arms = alone[:, 0] > 0 if alone.shape[1] == 1 and len(np.unique(alone)) == 2 else None
+    clusters = read_clusters(data, cluster, arms)
+    if clusters is not None and clusters.max() <= z.shape[1]:
         raise DataError(
-            f"The {clusters.max() + 1} clusters of {cluster!r} are too few for {new.shape[1]} "
+            f"The {clusters.max() + 1} clusters of {cluster!r} are too few for {z.shape[1]} "
             "instruments. It takes at least two more clusters than instruments."
         )
     notes += cluster_notes(clusters, cluster)
-    return InstrumentStudy(y, t, x, new, t_left, _regress_out(x, y), clusters, tuple(notes))
+    return InstrumentStudy(y, t, x, z, t_left, _regress_out(x, y), clusters, tuple(notes))
 
 
 def _regress_out(x: Floats, values: Floats) -> Floats:

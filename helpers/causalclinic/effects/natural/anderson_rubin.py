@@ -79,7 +79,8 @@ class AndersonRubin:
         self.exact = noise <= 1e-12 * np.linalg.norm(y)
         self.centre, self.unit = centre, noise / spread
         # At b = centre + unit * s, g is ge - s * gt, and V is quadratic in s.
-        e, t = e * (1 / (noise or 1)), t * (1 / spread)
+        e *= 1 / (noise or 1)
+        t = t * (1 / spread)
         ze, zt = study.scores(e), study.scores(t)
         self.ge, self.gt, left = ze.sum(axis=1), zt.sum(axis=1), n - study.fitted
         self.variances = [np.array([ze @ ze.T, ze @ zt.T, zt @ zt.T]) * n / left]

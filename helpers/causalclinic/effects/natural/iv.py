@@ -160,8 +160,9 @@ def _wald(
     """The standard error of the second stage's slope."""
     x, n, size = study.covariates, len(predicted), predicted @ predicted
     if study.clusters is None or np.isnan(estimate):
-        leverage = (1 + np.einsum("ij,ij->i", x, x)) / n + predicted**2 / size
-        return infer(estimate, [Term(predicted * residuals / size, leverage)])
+        weights = predicted * (1 / size)
+        leverage = (np.einsum("ij,ij->i", x, x) + 1) * (1 / n) + weights * predicted
+        return infer(estimate, [Term(weights * residuals, leverage)])
     columns = np.column_stack([predicted / np.sqrt(size / n), np.ones(n), x])  # Uncorrelated.
     basis = np.eye(columns.shape[1])
     second_stage = Regression(0 * basis[0], False, columns, residuals, n * basis)
