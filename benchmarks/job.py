@@ -27,6 +27,8 @@ class Job:
     peers: dict[str, Call | str]
     targets: dict[str, float]
     """The speed-up to reach over each peer."""
+    width: int | None = None
+    """If given, the table is several of this width side by side. Python's calls get one each."""
 
 
 def load_jobs() -> dict[str, Job]:

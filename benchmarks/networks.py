@@ -16,12 +16,13 @@ def network(
 
     A "mixed" table cycles through a number, a yes/no and a category with three levels. A "skewed"
     one has the exponentials of a "normal" one, as lab values might be, and a "yes/no" one has their
-    signs.
+    signs. One with "skewed noise" is linear, with exponential noise.
     """
     graph = cc.simulate.random_dag(nodes, degree=degree, seed=int(rng.integers(2**31)))
     scores, columns = {}, {}
     for j, name in enumerate(graph):
-        x = rng.normal(size=n) + sum(w * scores[a] for a, _, w in graph.in_edges(name, "weight"))
+        noise = rng.exponential(size=n) if law == "skewed noise" else rng.normal(size=n)
+        x = noise + sum(w * scores[a] for a, _, w in graph.in_edges(name, "weight"))
         if category := law == "mixed" and j % 3:
             x = np.digitize(x, [0] if j % 3 == 1 else [-0.5, 0.5])
         scores[name] = (x - x.mean()) / x.std()
@@ -33,7 +34,8 @@ def network(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--law", choices=["mixed", "normal", "skewed"], default="mixed")
+    laws = ["mixed", "normal", "skewed", "skewed noise"]
+    parser.add_argument("--law", choices=laws, default="mixed")
     parser.add_argument("--rows", type=int, default=3000)
     parser.add_argument("--graphs", type=int, default=50)
     parser.add_argument("--test", help="as for cc.pc")

@@ -38,9 +38,11 @@ def time_here(job: Job, who: str, path: str) -> None:
     call = job.ours if who == OURS else job.peers[who]
     assert callable(call)
     data, times = pd.read_csv(path), list[float]()
+    width = job.width or data.shape[1]
+    tables = [data.iloc[:, j : j + width] for j in range(0, data.shape[1], width)]
     while len(times) < 2 or (sum(times[1:]) < PATIENCE and len(times) < 20):
         start = time.process_time()
-        value = call(data)
+        value = sum(map(call, tables))
         times.append(time.process_time() - start)
     print(json.dumps([min(times), float(value)]))
 

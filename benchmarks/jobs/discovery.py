@@ -19,21 +19,16 @@ def tables(
     return pd.concat(drawn, axis=1)
 
 
-def apart(data: pd.DataFrame, nodes: int) -> list[pd.DataFrame]:
-    return [data.iloc[:, j : j + nodes] for j in range(0, data.shape[1], nodes)]
-
-
-def ours(data: pd.DataFrame, nodes: int = 30, test: str | None = None, search: str = "pc") -> int:
+def ours(data: pd.DataFrame, test: str | None = None, search: str = "pc") -> int:
     import causalclinic as cc
 
-    return sum(len(getattr(cc, search)(table, test=test).skeleton) for table in apart(data, nodes))
+    return len(getattr(cc, search)(data, test=test).skeleton)
 
 
-def causal_learn(data: pd.DataFrame, nodes: int, test: str) -> int:
+def causal_learn(data: pd.DataFrame, test: str) -> int:
     from causallearn.search.ConstraintBased.PC import pc
 
-    found = (pc(table.to_numpy(), 0.01, test, show_progress=False) for table in apart(data, nodes))
-    return sum(np.count_nonzero(np.triu(result.G.graph)) for result in found)
+    return np.count_nonzero(np.triu(pc(data.to_numpy(), 0.01, test, show_progress=False).G.graph))
 
 
 def classical_job(law: str, nodes: int, n: int, target: float | None, degree: float = 3) -> Job:
@@ -42,9 +37,10 @@ def classical_job(law: str, nodes: int, n: int, target: float | None, degree: fl
     return Job(
         f"PC with {our_test}, mean degree {degree}, 6 graphs of {nodes} variables × {n:,}",
         partial(tables, law=law, graphs=6, nodes=nodes, n=n, degree=degree),
-        partial(ours, nodes=nodes, test=our_test),
-        {"causal-learn": partial(causal_learn, nodes=nodes, test=their_test)},
+        partial(ours, test=our_test),
+        {"causal-learn": partial(causal_learn, test=their_test)},
         {"causal-learn": target} if target else {},
+        width=nodes,
     )
 
 
@@ -60,18 +56,19 @@ sum(sapply(seq(1, ncol(data), 30), function(j) {
 def mixed_job(n: int, graphs: int, target: float) -> Job:
     name = f"PC on mixed types, {graphs} graphs of 30 variables × {n:,}"
     table = partial(tables, law="mixed", graphs=graphs, nodes=30, n=n)
-    return Job(name, table, ours, {"bnlearn": BNLEARN}, {"bnlearn": target})
+    return Job(name, table, ours, {"bnlearn": BNLEARN}, {"bnlearn": target}, width=30)
 
 
-def default_job(law: str, nodes: int, n: int, target: float | None) -> Job:
+def default_job(law: str, nodes: int, n: int, target: float) -> Job:
     """What the default test costs beside Fisher's z."""
     peer = f"{OURS} with Fisher's z"
     return Job(
-        f"PC by default on {law} numbers, 6 graphs of {nodes} variables × {n:,}",
+        f"PC by default on numbers, {law}, 6 graphs of {nodes} variables × {n:,}",
         partial(tables, law=law, graphs=6, nodes=nodes, n=n),
-        partial(ours, nodes=nodes),
-        {peer: partial(ours, nodes=nodes, test="fisher_z")},
-        {peer: target} if target else {},
+        ours,
+        {peer: partial(ours, test="fisher_z")},
+        {peer: target},
+        width=nodes,
     )
 
 
@@ -94,11 +91,13 @@ JOBS = [
         partial(ours, search="fci"),
         {f"{OURS}'s PC": ours},
         {f"{OURS}'s PC": 1 / 10},
+        width=30,
     ),
-    default_job("normal", 33, 2_928, target=1 / 3),
-    default_job("normal", 100, 5_000, target=1 / 3),
-    default_job("skewed", 33, 2_928, target=None),
-    default_job("skewed", 30, 30_000, target=None),
+    *(
+        default_job(law, nodes, n, target=1 / 3)
+        for law in ("normal", "skewed", "skewed noise")
+        for nodes, n in [(33, 2_928), (100, 5_000), (30, 30_000)]
+    ),
     classical_job("normal", 33, 2_928, target=50),
     classical_job("normal", 100, 5_000, target=150),
     classical_job("normal", 33, 2_928, target=None, degree=6),
