@@ -18,3 +18,12 @@ def take_rows(x: Floats, rows: Bools) -> Floats:
 def part_of(weights: Floats | None, rows: Bools) -> Floats | None:
     """The weights of these rows, if there are any."""
     return None if weights is None else weights[rows]
+
+
+def rough_order(values: Floats) -> Ints:
+    """A quicker argsort that may swap near-ties: each value's last bits carry its position."""
+    bits = (1 << len(values).bit_length()) - 1
+    tagged = values.view(np.int64) & ~bits
+    tagged |= np.arange(len(values))
+    tagged.view(float).sort()
+    return tagged & bits

@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from ..arrays import Floats, Ints
+from ..arrays import Floats, Ints, rough_order
 from ..errors import DataError
 from . import Column, check_names, read_column
 from .names import preview
@@ -77,9 +78,36 @@ class Table:
 
     def quantiles(self, variable: int) -> Floats:
         """Each row's rank in one variable, scaled to lie between 0 and 1. Ties share a rank."""
-        values = self.columns[variable].values
-        _, place, counts = np.unique(values, return_inverse=True, return_counts=True)
-        return (np.cumsum(counts) - counts / 2)[place] / len(values)
+        return _twice_rank(self.columns[variable].values) / (2 * len(self.rows))
+
+    def normal_scores(self, variable: int) -> Floats:
+        """The standard normal values that have those quantiles."""
+        if variable not in self._scores:
+            ranks = _twice_rank(self.columns[variable].values)
+            self._scores[variable] = _normal_grid(len(ranks)).take(ranks)
+        return self._scores[variable]
+
+    @cached_property
+    def _scores(self) -> dict[int, Floats]:
+        return {}
+
+
+def _twice_rank(values: Floats) -> Ints:
+    """1, 3, 5, ... from the smallest value up. Tied values get the mean of theirs."""
+    order, ranks = rough_order(values), np.empty(len(values), dtype=np.intp)
+    ascending = values.take(order)
+    if (ascending[1:] > ascending[:-1]).all():
+        ranks[order] = np.arange(1, 2 * len(values), 2)
+        return ranks
+    exact = ascending.argsort(kind="stable")  # Quick, since they are all but sorted.
+    ends = np.flatnonzero(np.diff(ascending.take(exact), prepend=-np.inf, append=np.inf))
+    ranks[order.take(exact)] = (ends[1:] + ends[:-1]).repeat(np.diff(ends))
+    return ranks
+
+
+@lru_cache(maxsize=8)
+def _normal_grid(rows: int) -> Floats:
+    return ndtri(np.arange(2 * rows) / (2 * rows))
 
 
 def as_tables(data: Data) -> list[pd.DataFrame]:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
+from scipy import stats
 
 import causalclinic as cc
 from causalclinic.graphs.discovery.problem import read_problem
@@ -100,3 +101,61 @@ def test_a_collider_is_found_where_only_the_second_test_separates_its_causes():
     found = cc.pc(data)
     assert {("x", "z"), ("y", "z")} <= found.directed
     assert not found.ambiguous
+
+
+def counts_given_three_labs(rng, n=8000):
+    """The curve is in the sum of the causes, so no curve in each alone can follow it."""
+    s = rng.normal(size=(3, n))
+    return frame(np.exp(0.7 * s), *rng.poisson(np.exp(0.5 + 0.4 * s.sum(axis=0)), (2, n)))
+
+
+def either_disease_but_not_both(rng, n=2000):
+    s = rng.random((2, n)) < 0.3
+    return frame(s, *(2.0 * (s[0] ^ s[1]) + rng.lognormal(0, 0.5, (2, n))))
+
+
+@pytest.mark.parametrize("design", [counts_given_three_labs, either_disease_but_not_both])
+def test_rank_correlations_do_not_vouch_for_an_edge_that_an_interaction_explains(design):
+    tables = [design(np.random.default_rng(seed)) for seed in range(20)]
+    assert all(("x", "y") in cc.pc(data, test="fisher_z").skeleton for data in tables)
+    assert sum(("x", "y") in cc.pc(data).skeleton for data in tables) <= 2
+
+
+def test_many_curved_effects_of_one_cause_are_parted_before_their_subsets_are_tried():
+    """The first test leaves all 24 joined, which would take a thousand million more tests."""
+    rng = np.random.default_rng(0)
+    age = rng.normal(size=5000)
+    data = pd.DataFrame(rng.lognormal(0.8 * age[:, None], 0.5, (5000, 24))).assign(age=age)
+    with pytest.warns(cc.DataWarning, match="many neighbours of 'age' were"):
+        found = cc.pc(data.rename(columns=str))
+    assert sum("age" in edge for edge in found.skeleton) == 24
+    assert len(found.skeleton) <= 24 + 8  # 1% of the 276 other pairs is about 3.
+
+
+@pytest.mark.parametrize("rows", [400, 3000, 10_000])
+def test_a_search_among_skewed_numbers_does_not_depend_on_their_order(rows):
+    rng = np.random.default_rng(rows)
+    for seed in range(4):
+        truth = cc.simulate.random_dag(14, degree=4, seed=seed)
+        data = cc.simulate.linear_gaussian(truth, rows, seed=seed)
+        data = np.exp(0.7 * data / data.std())
+        found = [cc.pc(data[rng.permutation(data.columns)], trace=True) for _ in range(2)]
+        assert found[0] == found[1]
+        assert np.sort(found[0].trace.p) == pytest.approx(np.sort(found[1].trace.p), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        lambda z: z,
+        lambda z: np.round(z, 1),  # Ties, among them 0 and -0.
+        lambda z: 1e6 + 1e-8 * z,  # Values that differ only in their last bits.
+        lambda z: -np.exp(20 * z),
+    ],
+)
+def test_quantiles_and_normal_scores_follow_scipys_ranks(values):
+    z = np.random.default_rng(0).normal(size=(2, 3000))
+    table = read_problem(pd.DataFrame({"a": values(z[0]), "b": z[1]})).tables[0]
+    expected = (stats.rankdata(values(z[0])) - 0.5) / 3000
+    assert table.quantiles(0) == pytest.approx(expected, abs=1e-12)
+    assert table.normal_scores(0) == pytest.approx(stats.norm.ppf(expected), abs=1e-10)

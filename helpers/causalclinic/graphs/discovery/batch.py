@@ -78,8 +78,8 @@ class Batch:
     def separations(self) -> Iterator[Tests]:
         """Run the tests, and yield those that found independence.
 
-        If the method has a slower second test, the skeleton's search runs it on the most promising
-        set of each pair that nothing separated. The vote on colliders falls back on those answers.
+        If the method has a slower second test, the skeleton's search sets aside for it the most
+        promising set of each pair. The vote on colliders falls back on its answers.
         """
         search, problem = self.search, self.search.problem
         separated, promising = np.zeros_like(self.pairs), list[Tests]()
@@ -94,8 +94,7 @@ class Batch:
             if problem.method.confirm and self.stage == "skeleton":
                 promising.append(self._best([tests.take(~separated[x, y])]))
         if promising:
-            best = self._best(promising)
-            yield search.second_opinion(best.take(~separated[best.x, best.y]))
+            search.waiting.append(self._best(promising) if len(promising) > 1 else promising[0])
         if self.stage == "colliders":
             for found in search.second_separations:
                 yield found.take((self.pairs & ~separated)[found.x, found.y])

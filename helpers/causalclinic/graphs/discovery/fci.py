@@ -240,8 +240,9 @@ def _look_further(
             for end, pool in batch.neighbours.items():
                 batch.test(end, given=combinations(pool, size))
             if len((separated := batch.best_separations()).x):
-                adjacent[x, y] = adjacent[y, x] = False
-                removed.append(separated)
+                removed.append(separated.remove_from(adjacent))
+            removed += search.second_opinions(adjacent)
+            if not adjacent[x, y]:
                 break
     return removed
 

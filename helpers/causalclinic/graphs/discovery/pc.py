@@ -43,10 +43,10 @@ def find_skeleton(search: Search) -> tuple[Bools, list[Tests]]:
             break
         for x, neighbours in batch.neighbours.items():
             batch.test(x, given=combinations(neighbours, size))  # Each edge x - y, each subset.
-        separated = batch.best_separations()
-        adjacent[separated.x, separated.y] = adjacent[separated.y, separated.x] = False
-        separators.append(separated)
-    return adjacent, separators
+        separators.append(batch.best_separations().remove_from(adjacent))
+        if search.waiting and not search.can_wait(adjacent, size + 1):
+            separators += search.second_opinions(adjacent)
+    return adjacent, separators + search.second_opinions(adjacent)
 
 
 def find_colliders(search: Search, adjacent: Bools, triples: Ints) -> tuple[Ints, Ints]:

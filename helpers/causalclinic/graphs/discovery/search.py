@@ -15,6 +15,8 @@ from ...inputs.names import preview
 from .problem import Problem
 
 HUB_SIZE = 3
+_SECOND_TEST = 50
+"""Roughly what a second test costs, in first tests."""
 
 
 class Tests(NamedTuple):
@@ -27,6 +29,11 @@ class Tests(NamedTuple):
 
     def take(self, which: Bools | Ints) -> "Tests":
         return Tests(self.x[which], self.y[which], self.given[which], self.p[which])
+
+    def remove_from(self, adjacent: Bools) -> "Tests":
+        """Remove the edge of each of these pairs."""
+        adjacent[self.x, self.y] = adjacent[self.y, self.x] = False
+        return self
 
 
 @dataclass
@@ -46,6 +53,8 @@ class Search:
     """How many neighbours each variable had, at the start of each size of the skeleton's search."""
     untestable: int = 0
     """How many tests had too few rows. They count as dependence, which keeps the edge."""
+    waiting: list[Tests] = field(default_factory=list)
+    """For each size, the most promising test of each pair, until the second test has seen it."""
     second_separations: list[Tests] = field(default_factory=list)
     """The independences that only the second test found."""
 
@@ -60,14 +69,31 @@ class Search:
             self.on_separation(found)
         return found
 
-    def second_opinion(self, tests: Tests) -> Tests:
-        """Those of these dependences that the second test does not confirm."""
-        tests = tests.take(~self.problem.beyond_doubt(*tests, self.alpha))
-        tests = tests._replace(p=self.problem.confirmed(*tests))
-        if self.trace is not None:
-            self.trace.append(("skeleton", tests))
-        self.second_separations.append(self.independent(tests))
-        return self.second_separations[-1]
+    def can_wait(self, adjacent: Bools, size: int) -> bool:
+        """Whether to try the sets of this size before the second test, which leaves it less to do.
+
+        Not if they would cost more than it does. Nor in a small table, where it is quick, and
+        where every further set is one more chance to lose a real edge.
+        """
+        degree = adjacent.sum(axis=1)
+        tests = degree @ binom(np.maximum(degree - 1, 0), size)
+        return self.problem.rows >= 1000 and tests <= _SECOND_TEST * degree.sum() / 2
+
+    def second_opinions(self, adjacent: Bools) -> list[Tests]:
+        """Remove the edges that the slower second test does not confirm, and say by which tests."""
+        found = []
+        while self.waiting:
+            tests = self.waiting.pop(0)
+            if not len((tests := tests.take(adjacent[tests.x, tests.y])).x):
+                continue
+            tests = tests.take(~self.problem.beyond_doubt(*tests, self.alpha))
+            tests = tests._replace(p=self.problem.confirmed(*tests))
+            if self.trace is not None:
+                self.trace.append(("skeleton", tests))
+            if len((tests := self.independent(tests)).x):
+                found.append(tests.remove_from(adjacent))
+        self.second_separations += found
+        return found
 
     def afford(self, work: Callable[[Ints, Floats], Floats], sizes: range, now: int) -> None:
         """Refuse a search that will pass its limit, as soon as that can be foreseen.

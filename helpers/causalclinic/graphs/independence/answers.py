@@ -6,6 +6,8 @@ whether variable x[i] is independent of variable y[i] given the variables in row
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -67,12 +69,13 @@ def one_at_a_time(answer: Callable[[int, int, tuple[int, ...]], tuple[float, ...
 def alike(features: Ints) -> Iterator[Ints]:
     """The positions of each group of equal rows, so that like questions can share an array."""
     order = np.lexsort(features.T)
-    changes = np.flatnonzero(np.diff(features[order], axis=0).any(axis=1)) + 1
-    yield from np.split(order, changes) if len(order) else ()
+    ordered = features.take(order, axis=0)
+    changes = (ordered[1:] != ordered[:-1]).any(axis=1).nonzero()[0] + 1
+    ends = [0, *changes.tolist(), len(order)]
+    return (order[start:end] for start, end in pairwise(ends) if end)
 
 
 def in_parts(positions: Ints, numbers_each: int) -> list[Ints]:
     """Split a group so that each array holds about a megabyte, which fits the processor's cache."""
-    return np.array_split(
-        positions, min(len(positions), 1 + len(positions) * numbers_each // 2**17)
-    )
+    step = ceil(len(positions) / (1 + len(positions) * numbers_each // 2**17))
+    return [positions[start : start + step] for start in range(0, len(positions), step)]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 import numpy as np
-from scipy.special import chdtrc, ndtri
+from scipy.special import chdtrc
 
 from ...arrays import Floats, Ints
 from ...inputs.variables import Table
@@ -40,13 +40,14 @@ def covariance_measure(table: Table, full_rows: int | None = None) -> Tester:
 
     @cache
     def target(variable: int) -> Floats:
-        if widths[variable] == 1:
+        if numeric[variable]:
             # One extreme value would swamp the sum of squares, and hide any dependence. So draw in
             # the tails, which changes no independence.
             term = table.terms_of(variable)
-            if numeric[variable]:
-                term = np.arcsinh(term / (3 * np.abs(term).mean() + 1e-300))
-            return term - term.mean()
+            term = np.arcsinh(term * (rows / (3 * np.abs(term).sum() + 1e-200)))
+            return term - term.sum() / rows
+        if widths[variable] == 1:
+            return table.terms_of(variable)
         # Every level has a row, so that it does not matter which is the first.
         levels = np.arange(widths[variable] + 1)[:, None] == table.columns[variable].values
         return levels - levels.mean(axis=1, keepdims=True)
@@ -55,7 +56,7 @@ def covariance_measure(table: Table, full_rows: int | None = None) -> Tester:
     def normal_score(variable: int) -> Floats:
         if not numeric[variable]:
             return table.terms_of(variable)
-        return ndtri(table.quantiles(variable))[None] / rows**0.5
+        return table.normal_scores(variable)[None] / rows**0.5
 
     @cache
     def skewed(variable: int) -> bool:
@@ -68,9 +69,14 @@ def covariance_measure(table: Table, full_rows: int | None = None) -> Tester:
 
     def bends(targets: Floats, ends: Ints, given: Ints, linear: Floats) -> Iterator[list[Floats]]:
         """Groups of further terms for the regressions, the most useful first."""
-        scores = stack(normal_score, given, ones)
-        index = _fit(scores, targets)[0]
-        index /= np.sqrt(np.einsum("qij,qij->qi", index, index) / rows + 1e-12)[..., None]
+        # Predictions from one variable are all multiples of it. If every bend fits, one will do.
+        shared = given.shape[1] == 1 and most_bends >= 4 * targets.shape[1] + 6
+
+        def predictions(design: Floats) -> Floats:
+            index = design[:, :1] if shared else _fit(design, targets)[0]
+            return index * (np.vecdot(index, index)[..., None] / rows + 1e-30) ** -0.5
+
+        index = predictions(scores := stack(normal_score, given, ones))
         yield [square := index * index]
         yield [square * index]
         if count := numeric[given[0]].sum():
@@ -79,7 +85,7 @@ def covariance_measure(table: Table, full_rows: int | None = None) -> Tester:
             yield [fourth := square[:, :count] ** 2]
             yield [fourth * index[:, :count]]
         if any(map(skewed, given[0].tolist())):
-            index = _fit(linear, targets)[0]
+            index = predictions(linear)
             yield [square := index * index, square * index]
 
     def test_alike(ends: Ints, given: Ints) -> Answers:
@@ -122,12 +128,13 @@ def covariance_measure(table: Table, full_rows: int | None = None) -> Tester:
 def _fit(design: Floats, targets: Floats) -> tuple[Floats, Floats]:
     """Each question's least-squares fitted values, and how many terms counted."""
     inverse, rank = _inverse(design)
-    return (design @ targets.mT).mT @ inverse @ design, rank
+    slopes = np.vecdot(targets[:, :, None], design[:, None]) @ inverse
+    return (slopes[:, :, None] @ design[:, None])[:, :, 0], rank  # Quicker one target at a time.
 
 
 def _inverse(terms: Floats) -> tuple[Floats, Floats]:
     """The inverse and rank of the terms' cross-products. A tiny ridge copes with redundant ones."""
-    few = terms.shape[1] < 5  # Their dot products are quicker than one matrix product.
+    few = terms.shape[1] < 8  # Their dot products are quicker than one matrix product.
     products = np.vecdot(terms[:, :, None], terms[:, None]) if few else terms @ terms.mT
     diagonal = np.einsum("qii->qi", products)
     diagonal += (ridge := 1e-9 * diagonal + 1e-20)

@@ -42,6 +42,8 @@ def wilks(table: Table) -> Tester:
         return np.maximum(p, TINY / (1 + statistic)), df, np.sign(of_y[0, 0]) * single
 
     def tester(x: Ints, y: Ints, given: Ints) -> Answers:
+        if positions.shape[1] == 1:  # Every variable is one term, so all questions are alike.
+            return Answers(*test_alike(x, y, given))
         x, y = np.where(widths[x] < widths[y], (y, x), (x, y))
         answers, size = np.empty((3, len(x))), widths[given].sum(axis=1)
         for group in alike(np.column_stack([widths[x], widths[y]])):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from ...arrays import Floats, Ints
+from ...arrays import Floats, Ints, rough_order
 
 
 def nearest(
@@ -14,7 +14,7 @@ def nearest(
     Where many rows lean on few donors, as at the edge of the data, every table would use the same
     ones and the tables would agree too well. With `bootstrap`, each table weights them afresh.
     """
-    order, queue = _order(predicted), _order(wanted)  # Sorted searches are much quicker.
+    order, queue = rough_order(predicted), rough_order(wanted)  # Sorted searches are quicker.
     predicted, pool = predicted.take(order), min(pool, len(order))
     # Once sorted, the nearest donors are neighbours. Their window slides up by one whenever the
     # wanted value passes the midpoint of the donor that would leave and the one that would join.
@@ -56,12 +56,3 @@ def _bisect(edges: Floats, points: Floats, first: Ints, width: int) -> Ints:
         half = width // 2
         first, width = first + half * (edges[half:].take(first) < points), width - half
     return first
-
-
-def _order(values: Floats) -> Ints:
-    """A quicker argsort, for near-ties do not matter: each value's last bits carry its position."""
-    bits = (1 << len(values).bit_length()) - 1
-    tagged = values.view(np.int64) & ~bits
-    tagged |= np.arange(len(values))
-    tagged.view(float).sort()
-    return tagged & bits
