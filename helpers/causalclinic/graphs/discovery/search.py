@@ -77,7 +77,7 @@ class Search:
         """
         degree = adjacent.sum(axis=1)
         tests = degree @ binom(np.maximum(degree - 1, 0), size)
-        return self.problem.rows >= 1000 and tests <= _SECOND_TEST * degree.sum() / 2
+        return self.problem.rows >= 2000 and tests <= _SECOND_TEST * degree.sum() / 2
 
     def second_opinions(self, adjacent: Bools) -> list[Tests]:
         """Remove the edges that the slower second test does not confirm, and say by which tests."""
