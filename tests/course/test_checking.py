@@ -99,6 +99,8 @@ def test_a_stale_exercise_is_caught():
     assert lessons.exercise_faults(exercise, edited) == []
     edited.cells.insert(0, new_markdown_cell("A new hint."))
     assert "stale" in lessons.exercise_faults(exercise, edited)[0]
+    exercise.cells.insert(0, new_markdown_cell("A new hint."))  # Refresh would refuse this one.
+    assert "stale" in lessons.exercise_faults(exercise, edited)[0]
 
 
 def test_a_leaked_solution_is_caught():

@@ -8,7 +8,7 @@ from functools import cache
 
 import numpy as np
 
-from causalclinic.course.blanks import fingerprint, make_exercise
+from causalclinic.course.blanks import fingerprint, is_untouched, make_exercise
 from causalclinic.course.refreshing import read_notebook
 from causalclinic.course.tasks import load_tasks
 from causalclinic.errors import collecting_warnings
@@ -130,7 +130,7 @@ def _globals(node, test):
 def exercise_faults(exercise, solution):
     """The exercise is exactly what its solution generates, and gives none of it away."""
     faults = []
-    if fingerprint(exercise) != fingerprint(make_exercise(solution)):
+    if fingerprint(exercise) != fingerprint(make_exercise(solution)) or not is_untouched(exercise):
         faults.append("stale: run causalclinic refresh")
     if outputs(exercise):
         faults.append("holds outputs")
