@@ -159,3 +159,11 @@ def test_quantiles_and_normal_scores_follow_scipys_ranks(values):
     expected = (stats.rankdata(values(z[0])) - 0.5) / 3000
     assert table.quantiles(0) == pytest.approx(expected, abs=1e-12)
     assert table.normal_scores(0) == pytest.approx(stats.norm.ppf(expected), abs=1e-10)
+
+
+def test_a_refusal_does_not_blame_edges_that_the_second_test_would_remove():
+    rng = np.random.default_rng(0)
+    age = rng.normal(size=(2000, 1))
+    data = pd.DataFrame(rng.lognormal(0.8 * age, 0.5, (2000, 40))).assign(age=age)
+    with pytest.raises(cc.DataError, match="'age' still has 40 neighbours"):
+        cc.pc(data, max_tests=200_000)

@@ -48,7 +48,7 @@ class Batch:
         if size is not None:
             self.search.degrees.append(self._degree)
         sizes, limit = self.sizes[size:], self.search.problem.max_tests
-        now, cheap = sizes[: 60 if size is None else 1], limit / 20 - self.search.n_tests
+        now, cheap = sizes[: 60 if size is None else 1], self.search.cheap
         at_most = int(self._counts.sum()) * sum(comb(self._choices, k) for k in now)
         if not now or at_most < cheap or (tests := work(np.array(now), np.ones(1)).sum()) < cheap:
             return  # It is too early to tell, and still cheap to go on.
@@ -68,8 +68,10 @@ class Batch:
         pilot = Batch(Search(problem, self.search.alpha), "skeleton", pairs, self.offers)
         for end, neighbours in pilot.neighbours.items():
             pilot.test(end, given=combinations(neighbours, size))
-        parted = len(pilot.best_separations().x)
-        return np.nan_to_num(betaincinv([len(few) - parted], parted + 1, 0.025))
+        pilot.best_separations().remove_from(pairs)
+        pilot.search.second_opinions(pairs)
+        kept = np.count_nonzero(pairs) // 2
+        return np.nan_to_num(betaincinv([kept], len(few) - kept + 1, 0.025))
 
     def test(self, x: int, given: Subsets) -> None:
         """Ask for a test of each pair x - y, given each of these sets that does not hold y."""

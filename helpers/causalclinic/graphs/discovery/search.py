@@ -15,8 +15,8 @@ from ...inputs.names import preview
 from .problem import Problem
 
 HUB_SIZE = 3
-_SECOND_TEST = 50
-"""Roughly what a second test costs, in first tests."""
+_ROWS_PER_TEST = 60
+"""For each edge, the second test spends on about this many rows the time of one first test."""
 
 
 class Tests(NamedTuple):
@@ -72,12 +72,17 @@ class Search:
     def can_wait(self, adjacent: Bools, size: int) -> bool:
         """Whether to try the sets of this size before the second test, which leaves it less to do.
 
-        Not if they would cost more than it does. Nor in a small table, where it is quick, and
-        where every further set is one more chance to lose a real edge.
+        Not if they would cost more than it does, or enough to risk a refusal. Nor in a small table,
+        where it is quick, and every further set is one more chance to lose a real edge.
         """
-        degree = adjacent.sum(axis=1)
+        rows, degree = self.problem.rows, adjacent.sum(axis=1)
         tests = degree @ binom(np.maximum(degree - 1, 0), size)
-        return self.problem.rows >= 2000 and tests <= _SECOND_TEST * degree.sum() / 2
+        return rows >= 2000 and tests < min(degree.sum() / 2 * rows / _ROWS_PER_TEST, self.cheap)
+
+    @property
+    def cheap(self) -> float:
+        """How many more tests may be run without looking ahead to the limit."""
+        return self.problem.max_tests / 20 - self.n_tests
 
     def second_opinions(self, adjacent: Bools) -> list[Tests]:
         """Remove the edges that the slower second test does not confirm, and say by which tests."""
